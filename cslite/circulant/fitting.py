@@ -5,13 +5,13 @@ A - P S C and S0 is the circulant covariance with the mean power spectrum of the
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import irfft, rfft
-from scipy.linalg import cho_factor, cho_solve, cholesky, eigh, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import minimize
 
 from cslite._checks import Array, array, choice, integer, number
@@ -24,9 +24,8 @@ from cslite.circulant._common import (
     indices,
     training_set,
 )
+from cslite.circulant._validation import leave_one_out, sample_shares
 from cslite.circulant.operators import CirculantApproximation, FourierApproximation, fourier_parts
-
-_TAUS = np.logspace(-4, 4, 17)
 
 
 def approximate(
@@ -45,7 +44,8 @@ def approximate(
     frequencies at which A and X are both strong; a frequency takes two `features`, so it may
     use one fewer than asked. "learned" keeps `features` rows, on an even grid over the `shape`
     of one sample, and optimises the filter by `steps` steps of L-BFGS. Leave-one-out on X
-    chooses the prior's weight `tau`, unless it is given (1e-10 or more).
+    chooses the prior's weight `tau`, unless it is given (1e-10 or more). It allows for rows
+    of A that are principal components of X itself, and so have seen the sample left out.
 
     `features` may exceed 8192 only if the method is "fourier" and p does not.
 
@@ -85,9 +85,9 @@ class _Problem:
         self.tau = None if tau is None else number(tau, "tau", 1e-10)
         single = all(getattr(B, "dtype", None) == np.float32 for B in (A, X))
         self.dtype = np.float32 if single else np.float64
-        A, self.X, self.Y = training_set(A, X)
+        self.A, self.X, self.Y = training_set(A, X)
         self.p, self.n = self.X.shape
-        self.A_hat, self.X_hat = rfft(A), rfft(self.X)
+        self.A_hat, self.X_hat = rfft(self.A), rfft(self.X)
         power = energy(self.X_hat) / (self.p * self.n)  # the eigenvalues of S0
         self.power = power + 1e-10 * power.mean()  # no frequency is ruled out altogether
 
@@ -102,16 +102,24 @@ class _Problem:
         bins = np.sort(ranked[kept])
         parts, lengths = fourier_parts(bins, n)
         spread = np.sqrt(lengths * self.power[parts // 2])  # under the prior, uncorrelated
-        P0 = self.A_hat.view(float)[:, parts] * (spread / lengths)  # A's own coefficients
-        P, tau = self._ridge(self.X_hat.view(float)[:, parts] / spread, P0)
+
+        def own_coefficients(B_hat: Array) -> Array:
+            return B_hat.view(float)[:, parts] * (spread / lengths)
+
+        P, tau = self._ridge(self.X_hat.view(float)[:, parts] / spread, own_coefficients)
         op = FourierApproximation((P / spread).astype(self.dtype), bins, n)
         op.tau = tau
         return op
 
     def fit_rows(self, c: Array, rows: Array) -> CirculantApproximation:
-        Z, gram, cross = self._moments(rfft(c), rows)
-        L = cholesky(gram, lower=True)  # its inverse whitens the features under the prior
-        P, tau = self._ridge(*(solve_triangular(L, B.T, lower=True).T for B in (Z, cross)))
+        c_hat = rfft(c)
+        Z, gram = self._features(c_hat, rows)
+        L = cholesky(gram, lower=True)
+
+        def whiten(B: Array) -> Array:  # makes the features uncorrelated under the prior
+            return solve_triangular(L, B.T, lower=True).T
+
+        P, tau = self._ridge(whiten(Z), lambda B_hat: whiten(self._cross(B_hat, c_hat, rows)))
         P = solve_triangular(L.T, P.T).T
         op = CirculantApproximation(P.astype(self.dtype), rows, c)
         op.tau = tau
@@ -124,7 +132,8 @@ class _Problem:
 
         def log_objective(c: Array) -> tuple[float, Array]:  # the log frees L-BFGS of units
             c_hat = rfft(c)
-            Z, gram, cross = self._moments(c_hat, rows)
+            Z, gram = self._features(c_hat, rows)
+            cross = self._cross(self.A_hat, c_hat, rows)
             normal = cho_factor(Z.T @ Z / p + tau * gram)
             M = np.zeros((len(cross), n))  # P S
             M[:, rows] = P = cho_solve(normal, Z.T @ self.Y / p + tau * cross.T).T
@@ -140,41 +149,37 @@ class _Problem:
             start = c / np.linalg.norm(c)
             return lbfgs(log_objective, start, options={"maxiter": steps, "gtol": 0}).x
 
-    def _moments(self, c_hat: Array, rows: Array) -> tuple[Array, Array, Array]:
-        """The samples' features, and the prior's covariances of S C x with itself and A x."""
+    def _features(self, c_hat: Array, rows: Array) -> tuple[Array, Array]:
+        """The samples' features S C x, and their covariance under the prior."""
         _check_order(rows.size)
         lags = irfft(np.abs(c_hat) ** 2 * self.power, self.n)
         lags[0] *= 1 + 1e-10  # the rows of a band-limited filter may be dependent
-        cross = correlate(self.A_hat, c_hat * self.power, self.n)[:, rows]
-        return correlate(self.X_hat, c_hat, self.n)[:, rows], lags[rows[:, None] - rows], cross
+        return correlate(self.X_hat, c_hat, self.n)[:, rows], lags[rows[:, None] - rows]
 
-    def _ridge(self, Z: Array, P0: Array) -> tuple[Array, float]:
-        """Minimise ``|Y - Z P.T|^2 + p tau |P - P0|^2``, through the smaller Gram matrix."""
+    def _cross(self, B_hat: Array, c_hat: Array, rows: Array) -> Array:
+        """The prior's covariance of B x with S C x, from the real FFTs of the rows of B."""
+        return correlate(B_hat, c_hat * self.power, self.n)[:, rows]
+
+    def _ridge(self, Z: Array, prior_fit: Callable[[Array], Array]) -> tuple[Array, float]:
+        """Minimise ``|Y - Z P.T|^2 + p tau |P - P0|^2``, through the smaller Gram matrix.
+
+        `prior_fit` takes the real FFTs of an operator's rows to its best P under the prior alone.
+        """
+        P0 = prior_fit(self.A_hat)
         R, wide = self.Y - Z @ P0.T, Z.shape[1] >= self.p
-        tau = self.tau or _leave_one_out(Z, R)
+        tau = self.tau or leave_one_out(Z, R, self._echo(Z, prior_fit))
         gram = Z @ Z.T if wide else Z.T @ Z
         normal = cho_factor(gram + self.p * tau * np.eye(len(gram)))
         return P0 + (Z.T @ cho_solve(normal, R) if wide else cho_solve(normal, Z.T @ R)).T, tau
 
-
-def _leave_one_out(Z: Array, R: Array) -> float:
-    """The tau at which a ridge regression of R on Z best predicts each sample from the rest."""
-    p, features = Z.shape
-    if p == 1:
-        return float(_TAUS[-1])
-    # A centred sample is minus the sum of the others, so leaving it out would hide nothing.
-    # A free intercept closes that leak. It centres the rest afresh, and has leverage 1 / p.
-    Z, R = Z - Z.mean(axis=0), R - R.mean(axis=0)
-    d, U = eigh(Z @ Z.T if features >= p else Z.T @ Z, driver="evd")
-    kept = d > 1e-13 * d[-1]
-    d, U = d[kept], U[:, kept] if features >= p else Z @ (U[:, kept] / np.sqrt(d[kept]))
-    shrink = d / (d + p * _TAUS[:, None])  # of the left singular vectors U, for each tau
-    along, errors = U.T @ R, []
-    for factors, leverages in zip(shrink, 1 / p + shrink @ U.T**2, strict=True):
-        misfit = U @ (factors[:, None] * along)
-        misfit -= R
-        errors.append(np.einsum("ij,ij->i", misfit, misfit) @ (1 - leverages) ** -2)
-    return float(_TAUS[np.argmin(errors)])
+    def _echo(self, Z: Array, prior_fit: Callable[[Array], Array]) -> Array | float:
+        """The part of each sample's residual that comes from its own share in the rows of A."""
+        shares = sample_shares(self.A, self.X, self.Y)
+        if not shares.any():
+            return 0.0
+        # The residual is linear in A, so take that of the row x on the sample x.
+        own = np.einsum("ij,ij->i", self.X, self.X) - np.sum(Z * prior_fit(self.X_hat), axis=1)
+        return shares * own[:, None]
 
 
 def _check_order(order: int) -> None:

@@ -4,6 +4,7 @@ from scipy.linalg import circulant
 from sklearn.datasets import load_digits
 
 from cslite.circulant import approximate, fit_post_processing, fitting
+from cslite.circulant._validation import sample_shares
 
 METHODS = ["fourier", "learned"]
 
@@ -27,11 +28,20 @@ def best_matrix(A, F, covariance):
     return A @ covariance @ F.T @ np.linalg.solve(F @ covariance @ F.T, F)
 
 
+def components(X, m):
+    return np.linalg.svd(X, full_matrices=False).Vh[:m]
+
+
+def features_of(op):
+    C = circulant(op.c).T
+    return C[op.rows] if hasattr(op, "rows") else np.linalg.svd(C).Vh[: op.features]
+
+
 @pytest.fixture(scope="module")
 def digits():
     X = np.random.default_rng(0).permutation(load_digits().data / 16)
     X -= X[:1000].mean(axis=0)
-    return np.linalg.svd(X[:1000], full_matrices=False)[2][:5], X[:1000], X[1000:]
+    return components(X[:1000], 5), X[:1000], X[1000:]
 
 
 @pytest.mark.parametrize("n", [20, 21])
@@ -40,19 +50,26 @@ def digits():
 def test_post_processing_solves_the_normal_equations(method, p, n):
     A, X = walks(p, n)
     op = approximate(A, X, 7, method=method, tau=0.3, steps=3)
-    C = circulant(op.c).T
-    F = C[op.rows] if method == "learned" else np.linalg.svd(C)[2][: op.features]
-    expected = best_matrix(A, F, X.T @ X / p + 0.3 * stationary(X))
+    expected = best_matrix(A, features_of(op), X.T @ X / p + 0.3 * stationary(X))
     np.testing.assert_allclose(op @ np.eye(n), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("principal", [False, True])
 @pytest.mark.parametrize("centred", [False, True])
 @pytest.mark.parametrize("p", [6, 30])
-def test_tau_is_the_choice_of_a_literal_leave_one_out(p, centred):
+@pytest.mark.parametrize("pixels", [False, True])
+def test_tau_is_the_choice_of_a_literal_leave_one_out(pixels, p, centred, principal):
     A, X = walks(p, 24)
     X -= centred * X.mean(axis=0)
-    rows = np.arange(0, 24, 3)
-    F, S0 = np.eye(24)[rows], stationary(X)
+    if principal:
+        A = components(X, 3)
+    shares = principal * np.linalg.lstsq(X.T, A.T)[0]
+    op = (
+        fit_post_processing(A, X, np.eye(24)[0], range(0, 24, 3))
+        if pixels
+        else approximate(A, X, 8)
+    )
+    F, S0 = features_of(op), stationary(X)
 
     def left_out(tau):
         total = 0
@@ -60,10 +77,11 @@ def test_tau_is_the_choice_of_a_literal_leave_one_out(p, centred):
             centre = np.delete(X, i, axis=0).mean(axis=0)
             others = np.delete(X, i, axis=0) - centre
             E = A - best_matrix(A, F, others.T @ others / p + tau * S0)
-            total += np.sum((E @ (X[i] - centre)) ** 2)
+            own = np.outer(shares[i], X[i])
+            total += np.sum((E @ (X[i] - centre) - (own - best_matrix(own, F, S0)) @ X[i]) ** 2)
         return total
 
-    assert fit_post_processing(A, X, np.eye(24)[0], rows).tau == min(fitting._TAUS, key=left_out)
+    assert op.tau == pytest.approx(min(np.logspace(-4, 4, 65), key=left_out))
 
 
 def test_centring_does_not_fool_the_choice_of_tau():
@@ -71,6 +89,31 @@ def test_centring_does_not_fool_the_choice_of_tau():
     X -= X[:40].mean(axis=0)
     errors = [error(approximate(A, X[:40], 43, tau=t), A, X[40:]) for t in (None, 1e-4, 1, 100)]
     assert errors[0] < 1.2 * min(errors) < errors[1]
+
+
+def test_components_of_the_training_set_do_not_fool_the_choice_of_tau():
+    regrets = []
+    for seed in range(8):
+        X = walks(600, 256, seed)[1]
+        X -= X[:50].mean(axis=0)
+        A = components(X[:50], 15)
+        # Rotating the outputs keeps every error, and hides that the rows are components.
+        mixed = np.linalg.qr(walks(15, 15, seed)[1]).Q @ A
+        best = min(error(approximate(A, X[:50], 41, tau=t), A, X[50:]) for t in np.logspace(-2, 4))
+        regrets.append([error(approximate(B, X[:50], 41), B, X[50:]) / best for B in (A, mixed)])
+    allowed_for, overlooked = np.mean(regrets, axis=0)
+    assert allowed_for < 1.1 and overlooked > 1.25
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("p", [10, 100])
+def test_shares_rebuild_principal_components_and_no_other_row(p, dtype):
+    others, X = walks(p, 40)
+    scaled = components(X, 3) * [[1], [-50], [1e-3]]
+    A = np.vstack([scaled, others, np.zeros(40)]).astype(dtype).astype(float)
+    shares = sample_shares(A, X, X @ A.T)
+    np.testing.assert_allclose(shares[:, :3].T @ X, scaled, rtol=1e-3)
+    assert not shares[:, 3:].any()
 
 
 @pytest.mark.parametrize("copies", [1, 2, 20])

@@ -1,0 +1,57 @@
+"""Choose the prior's weight by leave-one-out, without being fooled by what has seen the sample."""
+
+from functools import cache
+
+import numpy as np
+from numpy.linalg import norm
+from scipy.linalg import eigh
+
+from cslite._checks import Array
+
+_DECADES = 4  # the search for tau goes this many powers of ten to each side of 1
+
+
+def sample_shares(A: Array, X: Array, Y: Array) -> Array:
+    """How much of sample i is in row k of A, if that row is a principal component of X; else 0.
+
+    A principal component a has ``X.T @ X @ a = lam * a``. With ``y = X @ a``, a column of Y,
+    it is therefore the sum of the samples with the shares ``y / lam``.
+    """
+    lengths, energies = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->j", Y, Y)
+    shares = Y * np.divide(lengths, energies, out=np.zeros(len(A)), where=energies > 0)
+    # Comparing those sums with A along a few directions is much cheaper than forming them.
+    probes = np.random.default_rng(0).standard_normal((A.shape[1], 8))
+    rows, sums = A @ probes, shares.T @ (X @ probes)
+    return shares * (norm(sums - rows, axis=1) < 0.1 * norm(rows, axis=1))
+
+
+def leave_one_out(Z: Array, R: Array, echo: Array | float) -> float:
+    """The tau at which a ridge regression of R on Z best predicts each sample from the rest.
+
+    `echo` is the part of R that a new sample would not have. Predicting it earns no credit.
+    """
+    p, features = Z.shape
+    if p == 1:
+        return 10.0**_DECADES
+    # A centred sample is minus the sum of the others, so leaving it out would hide nothing.
+    # A free intercept closes that leak. It centres the rest afresh, and has leverage 1 / p.
+    Z, R = Z - Z.mean(axis=0), R - R.mean(axis=0)
+    d, U = eigh(Z @ Z.T if features >= p else Z.T @ Z, driver="evd")
+    kept = d > 1e-13 * d[-1]
+    d, U = d[kept], U[:, kept] if features >= p else Z @ (U[:, kept] / np.sqrt(d[kept]))
+    along, squares = U.T @ R, U**2
+
+    @cache
+    def error(exponent: float) -> float:
+        shrink = d / (d + p * 10**exponent)  # of the left singular vectors U
+        misfit = U @ (shrink[:, None] * along)
+        misfit -= R
+        misfit /= (1 - 1 / p - squares @ shrink)[:, None]  # as if each sample had been left out
+        misfit += echo
+        return float(np.vdot(misfit, misfit))
+
+    # Find the best power of ten, then close in: a factor of two in tau can cost 5% in error.
+    best: float = min(range(-_DECADES, _DECADES + 1), key=error)
+    for step in 1 / 2, 1 / 4, 1 / 8:
+        best = min((e for e in (best, best - step, best + step) if abs(e) <= _DECADES), key=error)
+    return 10.0**best
