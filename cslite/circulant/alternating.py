@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import irfft, rfft
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dposv
 from scipy.optimize import Bounds, linear_sum_assignment, minimize
 from scipy.sparse.linalg import LinearOperator, cg
 
 from cslite._checks import Array, integer, number
 from cslite._progress import progress
-from cslite.circulant._common import MAX_ORDER, correlate, energy, filter_gradient, training_set
+from cslite.circulant._common import MAX_ORDER, correlate, energy, training_set
 from cslite.circulant.operators import CirculantApproximation
 
 
@@ -62,7 +62,7 @@ def alternating_fit(
     objectives: list[float] = []
     for t in progress(range(integer(max_iter, "max_iter") + 1), "alternating"):
         if t > 0:
-            c = _filter_step(X, Y, M, c, mu, inner_iter)
+            c = _filter_step(X_hat, Y, M, c, mu, inner_iter)
             Z = correlate(X_hat, rfft(c), n)
             M = _matrix_step(Y, Z, M, lam, inner_iter) if post_processing else _select_rows(Y, Z)
         fitted = Z @ M.T
@@ -82,19 +82,29 @@ def alternating_fit(
     return AlternatingFit(operator, np.array(objectives), bool(success))
 
 
-def _filter_step(X: Array, Y: Array, M: Array, c: Array, mu: float, iterations: int) -> Array:
-    """Ridge regression for the filter, by conjugate gradients from `c`."""
+def _filter_step(X_hat: Array, Y: Array, M: Array, c: Array, mu: float, iterations: int) -> Array:
+    """Ridge regression for the filter, by conjugate gradients from `c`.
+
+    The unknowns are the real and imaginary parts of the filter's FFT, so no iteration needs one.
+    """
     n, M_hat = c.size, rfft(M)
+    # Parseval's identity counts twice each bin that stands for a conjugate pair.
+    scale = np.sqrt(np.where(2 * np.arange(n // 2 + 1) % n == 0, 1, 2) / n)
+    samples, M_conj = (X_hat * scale).view(float), M_hat.conj()
 
-    def normal(c: Array) -> Array:
-        return filter_gradient(M_hat, (irfft(M_hat * rfft(c), n) @ X.T) @ X) + mu * n * c
+    def forward(u: Array) -> Array:  # M C X.T
+        return (M_hat * u.view(complex)).view(float) @ samples.T
 
-    # The normal matrix's diagonal in the Fourier basis: all of it, if X is stationary.
-    diagonal = energy(M_hat) * energy(rfft(X)) / n + mu * n
-    H = LinearOperator((n, n), normal, dtype=float)
-    preconditioner = LinearOperator((n, n), lambda r: irfft(rfft(r) / diagonal, n), dtype=float)
-    b = filter_gradient(M_hat, Y.T @ X)
-    return cg(H, b, c, rtol=1e-7, maxiter=iterations, M=preconditioner)[0]
+    def adjoint(R: Array) -> Array:
+        return (M_conj * (R @ samples).view(complex)).sum(axis=0).view(float)
+
+    # The normal matrix's diagonal: all of it, if X is stationary.
+    diagonal = np.repeat(energy(M_hat) * energy(X_hat) / n + mu * n, 2)
+    shape, start = (diagonal.size,) * 2, (rfft(c) * scale).view(float)
+    H = LinearOperator(shape, lambda u: adjoint(forward(u)) + mu * n * u, dtype=float)
+    preconditioner = LinearOperator(shape, lambda r: r / diagonal, dtype=float)
+    u = cg(H, adjoint(Y.T), start, rtol=1e-7, maxiter=iterations, M=preconditioner)[0]
+    return irfft(u.view(complex) / scale, n)
 
 
 def _matrix_step(Y: Array, Z: Array, M: Array, lam: float, iterations: int) -> Array:
@@ -104,15 +114,21 @@ def _matrix_step(Y: Array, Z: Array, M: Array, lam: float, iterations: int) -> A
     weights, M is a ridge regression, which leaves a smooth convex problem in e.
     """
     norms = np.linalg.norm(M, axis=0)
+    lost = f"{lam=:g} is lost in rounding beside X: raise it, or scale X down"
     if lam < 1e-14 * np.sum(Z**2 @ norms):
-        raise ValueError(f"{lam=:g} is lost in rounding beside X: raise it, or scale X down")
+        raise ValueError(lost)
     unit = norms[norms > 0].mean()  # L-BFGS-B works best on weights near 1
 
     def dual(e: Array) -> Array:
-        root = Z[:, e > 0] * np.sqrt(unit * e[e > 0])
+        active = np.flatnonzero(e > 0)
+        root = Z.take(active, axis=1) * np.sqrt(unit * e[active])
         kernel = root @ root.T
         kernel.flat[:: len(Z) + 1] += lam / 2
-        return cho_solve(cho_factor(kernel, check_finite=False), Y, check_finite=False)
+        # Cholesky, in place: on small problems SciPy's wrappers cost more than the solve.
+        _, U, singular = dposv(kernel.T, Y, lower=True, overwrite_a=True)
+        if singular:
+            raise ValueError(lost)
+        return U
 
     def objective(e: Array) -> tuple[float, Array]:  # in units of lam * unit / 2
         U = dual(e)

@@ -21,7 +21,7 @@ def test_filter_step_matches_cvxpy(p, n):
     cp.Problem(cp.Minimize(cp.sum_squares((A - M @ C) @ X.T) + 0.1 * cp.sum_squares(C))).solve(
         cp.CLARABEL
     )
-    ours = alternating._filter_step(X, X @ A.T, M, np.zeros(n), 0.1, 200)
+    ours = alternating._filter_step(np.fft.rfft(X), X @ A.T, M, np.zeros(n), 0.1, 200)
     np.testing.assert_allclose(ours, c.value, atol=1e-6)
 
 
