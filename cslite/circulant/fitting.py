@@ -2,6 +2,7 @@
 
 Every fit here minimises ``|(A - P S C) X.T|^2 / p + tau tr(E S0 E.T)``, where E is
 A - P S C and S0 is the circulant covariance with the mean power spectrum of the p samples.
+A fit that chooses tau itself first corrects the targets A X.T, if A was computed from X.
 """
 
 import math
@@ -44,8 +45,12 @@ def approximate(
     frequencies at which A and X are both strong; a frequency takes two `features`, so it may
     use one fewer than asked. "learned" keeps `features` rows, on an even grid over the `shape`
     of one sample, and optimises the filter by `steps` steps of L-BFGS. Leave-one-out on X
-    chooses the prior's weight `tau`, unless it is given (1e-10 or more). It allows for rows
-    of A that are principal components of X itself, and so have seen the sample left out.
+    chooses the prior's weight `tau`, unless it is given (1e-10 or more).
+
+    A row of A that is a principal component of X itself holds an echo of every sample, which
+    new samples lack. Such rows are recognised unless they have been mixed with one another:
+    leave-one-out then gives no credit for predicting the echo, and P is fitted with half of it
+    removed. With `tau` given, P is fitted to A X.T as it stands.
 
     `features` may exceed 8192 only if the method is "fourier" and p does not.
 
@@ -167,7 +172,13 @@ class _Problem:
         """
         P0 = prior_fit(self.A_hat)
         R, wide = self.Y - Z @ P0.T, Z.shape[1] >= self.p
-        tau = self.tau or leave_one_out(Z, R, self._echo(Z, prior_fit))
+        tau = self.tau
+        if tau is None:
+            # Samples that resemble one another share part of their echo, and that part is worth
+            # learning. Half is a rule of thumb, which suits both images and random walks.
+            half = self._echo(Z, prior_fit) / 2
+            R -= half
+            tau = leave_one_out(Z, R, half)
         gram = Z @ Z.T if wide else Z.T @ Z
         normal = cho_factor(gram + self.p * tau * np.eye(len(gram)))
         return P0 + (Z.T @ cho_solve(normal, R) if wide else cho_solve(normal, Z.T @ R)).T, tau

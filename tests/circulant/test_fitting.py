@@ -46,9 +46,12 @@ def digits():
 
 @pytest.mark.parametrize("n", [20, 21])
 @pytest.mark.parametrize("p", [4, 40])
+@pytest.mark.parametrize("principal", [False, True])
 @pytest.mark.parametrize("method", METHODS)
-def test_post_processing_solves_the_normal_equations(method, p, n):
+def test_post_processing_solves_the_normal_equations(method, principal, p, n):
     A, X = walks(p, n)
+    if principal:
+        A = components(X, 3)
     op = approximate(A, X, 7, method=method, tau=0.3, steps=3)
     expected = best_matrix(A, features_of(op), X.T @ X / p + 0.3 * stationary(X))
     np.testing.assert_allclose(op @ np.eye(n), expected, atol=1e-6)
@@ -58,7 +61,7 @@ def test_post_processing_solves_the_normal_equations(method, p, n):
 @pytest.mark.parametrize("centred", [False, True])
 @pytest.mark.parametrize("p", [6, 30])
 @pytest.mark.parametrize("pixels", [False, True])
-def test_tau_is_the_choice_of_a_literal_leave_one_out(pixels, p, centred, principal):
+def test_the_default_fit_is_that_of_a_literal_leave_one_out(pixels, p, centred, principal):
     A, X = walks(p, 24)
     X -= centred * X.mean(axis=0)
     if principal:
@@ -70,18 +73,25 @@ def test_tau_is_the_choice_of_a_literal_leave_one_out(pixels, p, centred, princi
         else approximate(A, X, 8)
     )
     F, S0 = features_of(op), stationary(X)
+    P0 = A @ S0 @ F.T @ np.linalg.inv(F @ S0 @ F.T)
+    owns = [np.outer(share, x) for share, x in zip(shares, X, strict=True)]
+    echo = np.array([(own - best_matrix(own, F, S0)) @ x for own, x in zip(owns, X, strict=True)])
+    Z, Y = X @ F.T, X @ A.T
+
+    def ridge(Z, Y, tau):
+        prior = p * tau * F @ S0 @ F.T
+        return np.linalg.solve(Z.T @ Z + prior, Z.T @ Y + prior @ P0.T).T
 
     def left_out(tau):
         total = 0
         for i in range(p):
-            centre = np.delete(X, i, axis=0).mean(axis=0)
-            others = np.delete(X, i, axis=0) - centre
-            E = A - best_matrix(A, F, others.T @ others / p + tau * S0)
-            own = np.outer(shares[i], X[i])
-            total += np.sum((E @ (X[i] - centre) - (own - best_matrix(own, F, S0)) @ X[i]) ** 2)
+            z, y = np.delete(Z, i, axis=0), np.delete(Y - echo / 2, i, axis=0)
+            P = ridge(z - z.mean(axis=0), y - y.mean(axis=0), tau)
+            total += np.sum((y.mean(axis=0) + P @ (Z[i] - z.mean(axis=0)) - (Y - echo)[i]) ** 2)
         return total
 
     assert op.tau == pytest.approx(min(np.logspace(-4, 4, 65), key=left_out))
+    np.testing.assert_allclose(op @ np.eye(24), ridge(Z, Y - echo / 2, op.tau) @ F, atol=1e-6)
 
 
 def test_centring_does_not_fool_the_choice_of_tau():
