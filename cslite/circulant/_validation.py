@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from numpy.linalg import norm
+from numpy.linalg import multi_dot, norm
 from scipy.linalg import eigh
 
 from cslite._checks import Array
@@ -25,14 +25,19 @@ def sample_shares(A: Array, X: Array, Y: Array) -> Array:
     return shares * (norm(sums - rows, axis=1) < 0.1 * norm(rows, axis=1))
 
 
-def leave_one_out(Z: Array, R: Array, echo: Array | float) -> float:
+def leave_one_out(
+    Z: Array, R: Array, shares: Array, copies: list[tuple[Array, Array]]
+) -> tuple[float, Array | float]:
     """The tau at which a ridge regression of R on Z best predicts each sample from the rest.
 
-    `echo` is the part of R that a new sample would not have. Predicting it earns no credit.
+    Column k of R holds ``shares[i, k]`` times column i of a matrix K that is due to sample i,
+    and would have left with it. What the rest cannot predict of this, on sample i itself, is the
+    echo. It does not count as error, and is returned with tau. K is p x p, so it comes in
+    factors: it is the sum of ``left @ right.T`` over `copies`.
     """
     p, features = Z.shape
     if p == 1:
-        return 10.0**_DECADES
+        return 10.0**_DECADES, 0.0
     # A centred sample is minus the sum of the others, so leaving it out would hide nothing.
     # A free intercept closes that leak. It centres the rest afresh, and has leverage 1 / p.
     Z, R = Z - Z.mean(axis=0), R - R.mean(axis=0)
@@ -40,18 +45,24 @@ def leave_one_out(Z: Array, R: Array, echo: Array | float) -> float:
     kept = d > 1e-13 * d[-1]
     d, U = d[kept], U[:, kept] if features >= p else Z @ (U[:, kept] / np.sqrt(d[kept]))
     along, squares = U.T @ R, U**2
+    # The diagonal of K, centred as R is, and the part of it along each column of U.
+    own = sum(np.einsum("ij,ij->i", a, b) - b @ a.mean(axis=0) for a, b in copies)
+    own_along = U * sum(multi_dot([U.T, a, b.T]).T for a, b in copies) if copies else None
 
-    @cache
-    def error(exponent: float) -> float:
+    def left_out(exponent: float) -> tuple[Array, Array | float]:
         shrink = d / (d + p * 10**exponent)  # of the left singular vectors U
+        room = 1 - 1 / p - squares @ shrink  # dividing by this is like leaving the sample out
         misfit = U @ (shrink[:, None] * along)
         misfit -= R
-        misfit /= (1 - 1 / p - squares @ shrink)[:, None]  # as if each sample had been left out
-        misfit += echo
-        return float(np.vdot(misfit, misfit))
+        misfit /= room[:, None]
+        if own_along is None:
+            return misfit, 0.0
+        echo = shares * ((own - own_along @ shrink) / room)[:, None]
+        return misfit + echo, echo
 
+    error = cache(lambda exponent: float(norm(left_out(exponent)[0])))
     # Find the best power of ten, then close in: a factor of two in tau can cost 5% in error.
     best: float = min(range(-_DECADES, _DECADES + 1), key=error)
     for step in 1 / 2, 1 / 4, 1 / 8:
         best = min((e for e in (best, best - step, best + step) if abs(e) <= _DECADES), key=error)
-    return 10.0**best
+    return 10.0**best, left_out(best)[1] if copies else 0.0

@@ -2,7 +2,7 @@
 
 Every fit here minimises ``|(A - P S C) X.T|^2 / p + tau tr(E S0 E.T)``, where E is
 A - P S C and S0 is the circulant covariance with the mean power spectrum of the p samples.
-A fit that chooses tau itself first corrects the targets A X.T, if A was computed from X.
+A fit that chooses tau first corrects A X.T, for rows of A that are principal components of X.
 """
 
 import math
@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import irfft, rfft
-from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, pinvh, solve_triangular
 from scipy.optimize import minimize
 
 from cslite._checks import Array, array, choice, integer, number
@@ -47,10 +47,11 @@ def approximate(
     of one sample, and optimises the filter by `steps` steps of L-BFGS. Leave-one-out on X
     chooses the prior's weight `tau`, unless it is given (1e-10 or more).
 
-    A row of A that is a principal component of X itself holds an echo of every sample, which
-    new samples lack. Such rows are recognised unless they have been mixed with one another:
-    leave-one-out then gives no credit for predicting the echo, and P is fitted with half of it
-    removed. With `tau` given, P is fitted to A X.T as it stands.
+    A principal component of X holds a faint copy of each sample, which causes an error on that
+    sample, its echo, that new inputs do not suffer. Rows of A are recognised as such if they
+    come from these very samples, centred in the same way, and have not been mixed. Leave-one-out
+    then ignores the echo, and P is fitted with half of it removed. With `tau` given, P is
+    fitted to A X.T as it stands.
 
     `features` may exceed 8192 only if the method is "fourier" and p does not.
 
@@ -174,23 +175,26 @@ class _Problem:
         R, wide = self.Y - Z @ P0.T, Z.shape[1] >= self.p
         tau = self.tau
         if tau is None:
-            # Samples that resemble one another share part of their echo, and that part is worth
-            # learning. Half is a rule of thumb, which suits both images and random walks.
-            half = self._echo(Z, prior_fit) / 2
-            R -= half
-            tau = leave_one_out(Z, R, half)
+            tau, echo = leave_one_out(Z, R, *self._copies(Z, R, prior_fit))
+            # The estimate holds chance errors too, so removing all of it can do harm.
+            R -= echo / 2
         gram = Z @ Z.T if wide else Z.T @ Z
         normal = cho_factor(gram + self.p * tau * np.eye(len(gram)))
         return P0 + (Z.T @ cho_solve(normal, R) if wide else cho_solve(normal, Z.T @ R)).T, tau
 
-    def _echo(self, Z: Array, prior_fit: Callable[[Array], Array]) -> Array | float:
-        """The part of each sample's residual that comes from its own share in the rows of A."""
+    def _copies(
+        self, Z: Array, R: Array, prior_fit: Callable[[Array], Array]
+    ) -> tuple[Array, list[tuple[Array, Array]]]:
+        """Each sample's shares in the rows of A, and in factors the residuals that it causes."""
         shares = sample_shares(self.A, self.X, self.Y)
-        if not shares.any():
-            return 0.0
-        # The residual is linear in A, so take that of the row x on the sample x.
-        own = np.einsum("ij,ij->i", self.X, self.X) - np.sum(Z * prior_fit(self.X_hat), axis=1)
-        return shares * own[:, None]
+        principal = shares.any(axis=0)
+        if not principal.any():
+            return shares, []
+        # A sample's part within the components' span only rotates them, and causes no error.
+        # Residuals are linear in the row, so take those of the sample less those of that part.
+        rows = self.A[principal]
+        within = self.Y[:, principal] @ pinvh(rows @ rows.T)
+        return shares, [(self.X, self.X), (Z, -prior_fit(self.X_hat)), (R[:, principal], -within)]
 
 
 def _check_order(order: int) -> None:

@@ -74,24 +74,45 @@ def test_the_default_fit_is_that_of_a_literal_leave_one_out(pixels, p, centred, 
     )
     F, S0 = features_of(op), stationary(X)
     P0 = A @ S0 @ F.T @ np.linalg.inv(F @ S0 @ F.T)
-    owns = [np.outer(share, x) for share, x in zip(shares, X, strict=True)]
-    echo = np.array([(own - best_matrix(own, F, S0)) @ x for own, x in zip(owns, X, strict=True)])
-    Z, Y = X @ F.T, X @ A.T
+    Z, outside = X @ F.T, X - X @ np.linalg.pinv(A) @ A
 
-    def ridge(Z, Y, tau):
+    def ridge(Z, Y, P0, tau):
         prior = p * tau * F @ S0 @ F.T
         return np.linalg.solve(Z.T @ Z + prior, Z.T @ Y + prior @ P0.T).T
 
+    def miss(B, i, tau):
+        centre = np.delete(X, i, axis=0).mean(axis=0)
+        others = np.delete(X, i, axis=0) - centre
+        return (B - best_matrix(B, F, others.T @ others / p + tau * S0)) @ (X[i] - centre)
+
     def left_out(tau):
-        total = 0
-        for i in range(p):
-            z, y = np.delete(Z, i, axis=0), np.delete(Y - echo / 2, i, axis=0)
-            P = ridge(z - z.mean(axis=0), y - y.mean(axis=0), tau)
-            total += np.sum((y.mean(axis=0) + P @ (Z[i] - z.mean(axis=0)) - (Y - echo)[i]) ** 2)
-        return total
+        without = [A - np.outer(shares[i], outside[i]) for i in range(p)]
+        return sum(np.sum(miss(without[i], i, tau) ** 2) for i in range(p))
 
     assert op.tau == pytest.approx(min(np.logspace(-4, 4, 65), key=left_out))
-    np.testing.assert_allclose(op @ np.eye(24), ridge(Z, Y - echo / 2, op.tau) @ F, atol=1e-6)
+    echo = np.array([miss(np.outer(shares[i], outside[i]), i, op.tau) for i in range(p)])
+    expected = ridge(Z, X @ A.T - echo / 2, P0, op.tau) @ F
+    np.testing.assert_allclose(op @ np.eye(24), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("m", [3, 8])
+@pytest.mark.parametrize("noise", [0, 0.05, 0.3])
+@pytest.mark.parametrize("clustered", [False, True])
+def test_no_echo_is_invented_where_samples_predict_one_another(clustered, noise, m):
+    rng = np.random.default_rng(0)
+    weights = np.eye(10)[rng.integers(10, size=600)] if clustered else rng.normal(size=(600, 10))
+    X = weights @ rng.normal(size=(10, 96)) + noise * rng.normal(size=(600, 96))
+    X -= X[:100].mean(axis=0)
+    A = components(X[:100], m)
+    plain = [error(approximate(A, X[:100], 24, tau=t), A, X[100:]) for t in np.logspace(-4, 4, 9)]
+    assert error(approximate(A, X[:100], 24), A, X[100:]) < 1.1 * min(plain)
+
+
+def test_repeating_or_scaling_components_repeats_or_scales_the_fit():
+    X = walks(30, 24)[1]
+    A = components(X, 3)
+    once, twice = (approximate(B, X, 8) @ np.eye(24) for B in (A, np.vstack([A, -100 * A])))
+    np.testing.assert_allclose(twice, np.vstack([once, -100 * once]), atol=1e-8)
 
 
 def test_centring_does_not_fool_the_choice_of_tau():
