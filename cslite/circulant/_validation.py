@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 from numpy.linalg import multi_dot, norm
-from scipy.linalg import eigh
+from scipy.linalg import eigh, orth, qr
 
 from cslite._checks import Array
 
@@ -12,7 +12,7 @@ _DECADES = 4  # the search for tau goes this many powers of ten to each side of 
 
 
 def sample_shares(A: Array, X: Array, Y: Array) -> Array:
-    """How much of sample i is in row k of A, if that row is a principal component of X; else 0.
+    """How much of sample i is in row k of A, if that is a leading component of X; else 0.
 
     A principal component a has ``X.T @ X @ a = lam * a``. With ``y = X @ a``, a column of Y,
     it is therefore the sum of the samples with the shares ``y / lam``.
@@ -22,7 +22,23 @@ def sample_shares(A: Array, X: Array, Y: Array) -> Array:
     # Comparing those sums with A along a few directions is much cheaper than forming them.
     probes = np.random.default_rng(0).standard_normal((A.shape[1], 8))
     rows, sums = A @ probes, shares.T @ (X @ probes)
-    return shares * (norm(sums - rows, axis=1) < 0.1 * norm(rows, axis=1))
+    principal = norm(sums - rows, axis=1) < 0.1 * norm(rows, axis=1)
+    if principal.any():
+        # In a row that is weaker than some direction missing from A, the samples' copies are
+        # large and cancel one another, so none can be taken out alone.
+        known = orth(Y[:, principal] / np.sqrt(energies[principal]))
+        principal &= energies >= lengths * _strongest_other(X, known, probes)
+    return shares * principal
+
+
+def _strongest_other(X: Array, known: Array, probes: Array) -> float:
+    """A lower estimate of the top eigenvalue of X.T @ X outside the left vectors `known`."""
+    for step in range(3):  # of the power method
+        images = X @ qr(probes, mode="economic")[0]
+        images -= known @ (known.T @ images)
+        if step < 2:
+            probes = (images.T @ X).T
+    return float(norm(images, 2) ** 2)
 
 
 def leave_one_out(

@@ -2,7 +2,7 @@
 
 Every fit here minimises ``|(A - P S C) X.T|^2 / p + tau tr(E S0 E.T)``, where E is
 A - P S C and S0 is the circulant covariance with the mean power spectrum of the p samples.
-A fit that chooses tau first corrects A X.T, for rows of A that are principal components of X.
+Unless tau is given, P also allows for rows of A that are leading principal components of X.
 """
 
 import math
@@ -47,11 +47,11 @@ def approximate(
     of one sample, and optimises the filter by `steps` steps of L-BFGS. Leave-one-out on X
     chooses the prior's weight `tau`, unless it is given (1e-10 or more).
 
-    A principal component of X holds a faint copy of each sample, which causes an error on that
-    sample, its echo, that new inputs do not suffer. Rows of A are recognised as such if they
-    come from these very samples, centred in the same way, and have not been mixed. Leave-one-out
-    then ignores the echo, and P is fitted with half of it removed. With `tau` given, P is
-    fitted to A X.T as it stands.
+    A leading principal component of X holds a faint copy of each sample, which causes an error
+    on that sample, its echo, that new inputs do not suffer. A row of A is recognised as such if
+    it comes from these very samples, centred in the same way, and A lacks no clearly stronger
+    component. Leave-one-out then ignores the echo, and P is fitted with half of it removed.
+    With `tau` given, P is fitted to A X.T as it stands, so `tau=op.tau` need not reproduce `op`.
 
     `features` may exceed 8192 only if the method is "fourier" and p does not.
 

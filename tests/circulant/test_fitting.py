@@ -108,6 +108,24 @@ def test_no_echo_is_invented_where_samples_predict_one_another(clustered, noise,
     assert error(approximate(A, X[:100], 24), A, X[100:]) < 1.1 * min(plain)
 
 
+@pytest.mark.parametrize(
+    ("rows", "leading"),
+    [([27, 28, 29], 0), ([10, 11], 0), ([0, 1, 28, 29], 2), ([0, 5, 10], 1), (range(30), 30)],
+)
+def test_a_component_has_an_echo_only_if_no_stronger_one_is_missing(rows, leading):
+    X = walks(30, 64)[1]
+    A = components(X, 30)[rows]
+    recognised = sample_shares(A, X, X @ A.T).any(axis=0)
+    assert recognised.tolist() == [k < leading for k in range(len(A))]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_minor_components_are_fitted_better_than_by_zero(method, digits):
+    _, X, held_out = digits
+    A = components(X[:100], 50)[45:]
+    assert error(approximate(A, X[:100], 32, method=method, steps=5), A, held_out) < 1
+
+
 def test_repeating_or_scaling_components_repeats_or_scales_the_fit():
     X = walks(30, 24)[1]
     A = components(X, 3)
