@@ -1,5 +1,6 @@
 # Each target installs what it needs into .venv first. Choose the Python with PYTHON=...
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+PYTHON_FOR_ADELIE ?= python3.12
 BIN := .venv/bin
 # Tests run side by side, so each keeps to one thread of linear algebra.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
@@ -55,8 +56,8 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@
 
-# adelie needs an older NumPy than cslite does, so it has an environment of its own.
+# adelie needs an older Python and NumPy than cslite does, so it has an environment of its own.
 .venv-adelie/ready:
-	$(PYTHON) -m venv .venv-adelie
+	$(PYTHON_FOR_ADELIE) -m venv .venv-adelie
 	.venv-adelie/bin/pip install --quiet adelie==1.1.52
 	@touch $@

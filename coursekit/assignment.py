@@ -73,7 +73,7 @@ class Assignment:
             notebook = nbformat.read(self.course.notebook("autograded", self.name, student), 4)
             fingerprint = notebook.metadata.get("coursekit", {}).get("fingerprint")
             return notebook if fingerprint == self._fingerprint(student) else None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def record(self, student: str, notebook: NotebookNode) -> None:

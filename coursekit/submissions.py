@@ -57,7 +57,7 @@ def read(path: Path) -> list[Cell]:
         cells = [_cell(cell) for cell in json.loads(path.read_bytes())["cells"]]
     except ValueError:
         raise ValueError(f"unreadable notebook: {path.name} is truncated or not JSON") from None
-    except (KeyError, TypeError, AttributeError, RecursionError):
+    except KeyError, TypeError, AttributeError, RecursionError:
         raise ValueError(f"unreadable notebook: {path.name} does not hold valid cells") from None
     if len(cells) > MAX_CELLS:
         raise ValueError(f"too large: over {MAX_CELLS} cells")

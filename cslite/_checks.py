@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
+type Array = NDArray[Any]
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 _FLOAT = np.dtype(np.float64)
 

@@ -6,15 +6,13 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typed_passes import NopythonRewrites
 from numba.extending import register_jitable
-
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 
@@ -87,7 +85,7 @@ def _fingerprint(module: str) -> str:
     return hashlib.sha256(source + inherited.encode()).hexdigest()[:16]
 
 
-def jit(function: Kernel, *, allocates: bool = True) -> Kernel:
+def jit[Kernel: Callable[..., Any]](function: Kernel, *, allocates: bool = True) -> Kernel:
     """Compile `function` on its first call, and keep the machine code for later sessions.
 
     Numba notices an edit to a kernel's own file, but not to a kernel that it calls. So the
@@ -107,7 +105,7 @@ def jit(function: Kernel, *, allocates: bool = True) -> Kernel:
         config.CACHE_DIR = chosen
 
 
-def inner(function: Kernel) -> Kernel:
+def inner[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """Let kernels call `function`, which stays plain Python for every other caller.
 
     It cannot allocate arrays: see `jit`.

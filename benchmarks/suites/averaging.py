@@ -152,7 +152,8 @@ def lasso_cv(model: Any, X: Array, Y: Array, block: int, shuffle: bool) -> Array
     k = len(X) // block
     if shuffle:  # the groups that cslite draws; unscaled, as the peers then predict better
         rows = np.random.default_rng(0).permutation(len(X))[: k * block].reshape(k, block)
-        A, B, scale = np.array([X[r].mean(axis=0) for r in rows]), Y[rows].mean(axis=1), 1.0
+        A, B = np.array([X[r].mean(axis=0) for r in rows]), Y[rows].mean(axis=1)
+        scale = np.ones(X.shape[1])
     else:
         A, B = numpy_means(X, Y, block)
         scale = A.std(axis=0)

@@ -5,15 +5,15 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations, product
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cslite._checks import Array, array, choice, integer
 
-Term: TypeAlias = tuple[int, ...]
-Terms: TypeAlias = Iterable[Iterable[int]]
+type Term = tuple[int, ...]
+type Terms = Iterable[Iterable[int]]
 
 MAX_ENTRIES = 2**29  # of an explicit matrix: 4.3 GB
 MAX_TERMS = 2**22  # of an explicit list
