@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ import celer
 import cvxpy as cp
 import numpy as np
 from numpy.linalg import norm
+from scipy.sparse.linalg import aslinearoperator
 from sklearn import linear_model
 from spgl1 import spgl1
 
@@ -90,9 +92,18 @@ def adelie(task: Task) -> float:
         return float(subprocess.check_output(command).split()[-1])
 
 
+def for_spgl1(A: Any) -> Any:
+    """A as an operator for SPGL1, which needs `np.isreal` of it to be a NumPy boolean."""
+    operator = copy(aslinearoperator(A))
+    operator.imag = np.float64(0)  # for a complex problem, it goes by y and by `iscomplex`
+    return operator
+
+
 def spectral_gradient(task: Task) -> float:
+    A = for_spgl1(task.A)
+
     def fit(tol: float, y: Array) -> Array:
-        return spgl1(task.A, y, sigma=task.eta, opt_tol=tol, bp_tol=tol / 10, iter_lim=1000)[0]
+        return spgl1(A, y, sigma=task.eta, opt_tol=tol, bp_tol=tol / 10, iter_lim=1000)[0]
 
     logging.getLogger("spgl1").setLevel(logging.ERROR)
     return task.time(lambda tol: each_column(partial(fit, tol), task), TOLERANCES[3:7])

@@ -21,6 +21,7 @@ from spgl1 import spg_bp
 
 import cslite as cs
 from benchmarks.harness import Comparison, best_time
+from benchmarks.l1_peers import for_spgl1
 from cslite._checks import Array
 
 OPTIMAL = "objective within 1e-6 of the certified optimum, at each peer's loosest such setting"
@@ -71,9 +72,11 @@ def solves_lasso(A: Any, y: Array, lam: float) -> Callable[[Array], bool]:
 
 
 def spgl1(A: Any, y: Array, good: Callable[[Array], bool]) -> dict[str, float]:
+    operator = for_spgl1(A)
+
     def solve(tol: float) -> Array:
         options = {"opt_tol": tol, "bp_tol": tol / 10, "iscomplex": np.iscomplexobj(y)}
-        return spg_bp(A, y, iter_lim=1000, **options)[0]
+        return spg_bp(operator, y, iter_lim=1000, **options)[0]
 
     return first_good("SPGL1", solve, TOLERANCES[2:6], good)
 
